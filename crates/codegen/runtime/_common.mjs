@@ -1,5 +1,6 @@
 // What the two ways to the gateway share.
 
+import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 
 /**
@@ -52,13 +53,41 @@ export function readLines(stream, onLine) {
   });
 }
 
+/** A long integer passes `JSON` as a string that starts with this, since Node 20 has no other way to keep its digits. */
+const LONG = randomUUID();
+
+/**
+ * As `JSON.parse`, but an integer that a double would round is a BigInt.
+ * @param {string} text
+ */
+export function decode(text) {
+  if (!/[\s:,[]-?\d{16}/.test(text)) return JSON.parse(text);
+  let isInString = false;
+  const marked = text.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
+    isInString = isInString !== (token === '"');
+    return !isInString && /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${LONG}${token}"` : token;
+  });
+  const isLong = (/** @type {unknown} */ it) => typeof it === "string" && it.startsWith(LONG);
+  return JSON.parse(marked, (_, it) => (isLong(it) ? BigInt(it.slice(LONG.length)) : it));
+}
+
+/**
+ * As `JSON.stringify`, but a BigInt is written with its digits.
+ * @param {unknown} value
+ * @param {number} [indent]
+ */
+export function encode(value, indent) {
+  const text = JSON.stringify(value, (_, it) => (typeof it === "bigint" ? LONG + it : it), indent) ?? "null";
+  return text.replace(new RegExp(`"${LONG}(-?\\d+)"`, "g"), "$1");
+}
+
 /**
  * @param {string} text
  * @returns {Message} An empty one, for what is not a JSON object.
  */
 export function parse(text) {
   try {
-    return JSON.parse(text) ?? {};
+    return decode(text) ?? {};
   } catch {
     return {};
   }

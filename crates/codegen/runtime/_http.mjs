@@ -5,7 +5,7 @@ import { readFile } from "node:fs/promises";
 import http from "node:http";
 import https from "node:https";
 import { join } from "node:path";
-import { parse, REVISION, readLines, Unanswered, weir } from "./_common.mjs";
+import { encode, parse, REVISION, readLines, Unanswered, weir } from "./_common.mjs";
 
 /** @import { Message, Origin, Request, Send, Tool, Watch } from "./_common.mjs" */
 
@@ -72,7 +72,8 @@ function headersFor({ method, params }, tool, token) {
   };
   for (const [name, ...keys] of tool.headers ?? []) {
     const value = keys.reduce((parent, key) => parent?.[key], params.arguments);
-    if (["string", "number", "boolean"].includes(typeof value)) headers[`mcp-param-${name}`] = headerValue(`${value}`);
+    const isScalar = ["string", "number", "bigint", "boolean"].includes(typeof value);
+    if (isScalar) headers[`mcp-param-${name}`] = headerValue(`${value}`);
   }
   return headers;
 }
@@ -137,7 +138,7 @@ export function overHttp(origin) {
           if (outgoing.reusedSocket) mayHaveArrived = true;
           else socket.once(isSecure ? "secureConnect" : "connect", () => (mayHaveArrived = true));
         });
-        outgoing.end(JSON.stringify(request));
+        outgoing.end(encode(request));
       });
     } catch (error) {
       // The gateway may be back on another port by the next call.

@@ -5,7 +5,7 @@ import { basename } from "node:path";
 import { text as readAll } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { REVISION, Unanswered } from "./_common.mjs";
+import { decode, encode, REVISION, Unanswered } from "./_common.mjs";
 
 /** @import { Origin, RpcError, Send, Tool, Watch } from "./_common.mjs" */
 /** @import { CallOptions, ToolResult } from "./_runtime.mjs" */
@@ -130,7 +130,7 @@ export function caller(origin) {
   return async (tool, params = {}, { signal, onProgress } = {}) => {
     signal?.throwIfAborted();
     // As they are now, and as they will be sent: the caller may change them while a connection opens.
-    const sent = JSON.parse(JSON.stringify(params) ?? "null");
+    const sent = decode(encode(params));
     if (!isObject(sent)) throw new TypeError(`The parameters of ${tool.name} must be an object.`);
     const own = new AbortController();
     const abort = () => own.abort(signal?.reason);
@@ -187,14 +187,14 @@ export function main(url, run) {
 async function command(file, run) {
   const [given = "{}", ...extra] = process.argv.slice(2);
   const usage = `Usage: node ${basename(file)} '{"key": "value"}', or - to read the JSON from standard input`;
-  const print = (/** @type {ToolResult} */ result) => console.log(printable(JSON.stringify(result, null, 2)));
+  const print = (/** @type {ToolResult} */ result) => console.log(printable(encode(result, 2)));
   if (given === "--help" || given === "-h") {
     console.log(`${usage}\n\n${readFileSync(file.replace(/mjs$/, "d.mts"), "utf8")}`);
     return 0;
   }
   let params;
   try {
-    params = JSON.parse((given === "-" ? await readAll(process.stdin) : given).replace(/^\ufeff/, ""));
+    params = decode((given === "-" ? await readAll(process.stdin) : given).replace(/^\ufeff/, ""));
     if (!isObject(params) || extra.length > 0) throw new Error("something else was given");
   } catch (error) {
     console.error(

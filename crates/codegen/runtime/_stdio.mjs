@@ -1,7 +1,7 @@
 // Calls through `weir stdio`. It passes them to the running gateway, or starts the server itself if there is none.
 
 import { spawn } from "node:child_process";
-import { parse, readLines, Unanswered, weir } from "./_common.mjs";
+import { encode, parse, readLines, Unanswered, weir } from "./_common.mjs";
 
 /** @import { Socket } from "node:net" */
 /** @import { Message, Origin, Request, Send, Watch } from "./_common.mjs" */
@@ -88,7 +88,7 @@ class Channel {
 
   /** @param {object} message */
   #write(message) {
-    this.#child.stdin.write(`${JSON.stringify(message)}\n`);
+    this.#child.stdin.write(`${encode(message)}\n`);
   }
 
   /** @param {Message} message */

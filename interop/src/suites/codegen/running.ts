@@ -108,6 +108,9 @@ assert.deepEqual(results.map((it) => it.structuredContent.name).sort(), JSON.par
 
 const given = { "dry-run": true, where: { region: " é\\u2028" }, bulk: "é".repeat(300_000) };
 assert.deepEqual((await odd.echo(given)).structuredContent.given, given);
+// The server is in JavaScript too, and prints these digits as it got them.
+const long = { ids: [1152921504606847000n, -1152921504606847000n, 2 ** 53 - 1, 1e300], text: 'a \\\\" 1152921504606847000' };
+assert.deepEqual((await odd.echo(long)).structuredContent.given, long);
 assert.equal((await odd.echo({ again: true })).structuredContent.requestState, "second round");
 await assert.rejects(odd.echo({ fail: "no \\x1b luck" }), (error) => {
   assert.equal(error.message, "odd:echo: no \\\\u001b luck");
