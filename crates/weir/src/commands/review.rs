@@ -1,7 +1,9 @@
 //! `weir review` and `weir approve`.
 
+use std::io::{self, IsTerminal};
+
 use http::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 use weir_admin::{ControlClient, segment};
 use weir_config::Editor;
 use weir_gateway::{Approval, Change, Review, Shown, visible};
@@ -80,6 +82,7 @@ pub(crate) async fn approve(args: &ApproveArgs, globals: &Globals) -> Result {
     let approve = async |control: &ControlClient| {
         let body = match digest {
             Some(digest) => json!({ "shown": reviewed(control, &place, args, digest, globals).await? }),
+            None if io::stdin().is_terminal() => confirmed(control, &place, args).await?,
             None => json!({ "tools": tools }),
         };
         Ok(control.request(Method::POST, &route, Some(body.to_string())).await?)
@@ -101,6 +104,33 @@ pub(crate) async fn approve(args: &ApproveArgs, globals: &Globals) -> Result {
     ))
 }
 
+/// What to approve for a person at a terminal, who must see what the scan has held. The same command releases a
+/// quarantine, so it may have been typed once too often.
+async fn confirmed(control: &ControlClient, place: &Place, args: &ApproveArgs) -> Result<Value> {
+    let ApproveArgs { server, tools, .. } = args;
+    // It starts the server, and marks nothing as shown.
+    control.request::<Value>(Method::POST, &place.route(format!("scan?server={}", segment(server))), None).await?;
+    let mut changes = changes_of(control, place, server).await?;
+    changes.retain(|change| tools.is_empty() || tools.contains(&change.tool));
+    if !changes.iter().any(|change| change.is_held && !change.findings.is_empty()) {
+        return Ok(json!({ "tools": tools }));
+    }
+    changes.iter().try_for_each(|change| show(server, change))?;
+    if !output::confirm_risk("The scan suspects these. Serve them all the same?")? {
+        return Err(Error::new(Exit::Failed, "nothing was approved"));
+    }
+    Ok(json!({ "shown": as_shown(changes) }))
+}
+
+async fn changes_of(control: &ControlClient, place: &Place, server: &str) -> Result<Vec<Change>> {
+    let reviews: Vec<Review> = control.get(&place.route(format!("review?server={}", segment(server)))).await?;
+    Ok(reviews.into_iter().flat_map(|review| review.changes).collect())
+}
+
+fn as_shown(changes: impl IntoIterator<Item = Change>) -> Vec<Shown> {
+    changes.into_iter().map(|change| Shown { tool: change.tool, fingerprint: change.fingerprint }).collect()
+}
+
 /// Stands for exactly these definitions.
 fn digest(changes: &[Change]) -> String {
     let named = Vec::from_iter(changes.iter().map(|change| (&change.tool, &change.fingerprint)));
@@ -115,8 +145,7 @@ async fn reviewed(
     expected: &str,
     globals: &Globals,
 ) -> Result<Vec<Shown>> {
-    let reviews: Vec<Review> = control.get(&place.route(format!("review?server={}", segment(server)))).await?;
-    let changes = Vec::from_iter(reviews.into_iter().flat_map(|review| review.changes));
+    let changes = changes_of(control, place, server).await?;
     let unknown = tools.iter().find(|tool| changes.iter().all(|change| change.tool != **tool));
     let cause = match unknown {
         _ if changes.is_empty() => return Ok(Vec::new()),
@@ -124,7 +153,7 @@ async fn reviewed(
         Some(tool) => format!("that review has no tool {tool:?}"),
         None => {
             let named = changes.into_iter().filter(|change| tools.is_empty() || tools.contains(&change.tool));
-            return Ok(named.map(|change| Shown { tool: change.tool, fingerprint: change.fingerprint }).collect());
+            return Ok(as_shown(named));
         }
     };
     let command = globals.command_line("review");

@@ -42,6 +42,22 @@ fn a_sure_finding_keeps_a_tool_off_every_route_and_a_doubtful_one_only_warns() {
     gateway.run(&["history", "activity", "--kind", "tools_held"]).says("add");
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn at_a_terminal_a_held_tool_is_shown_before_it_is_approved() {
+    let server = stdio_server();
+    let home = home_of(describe(&server, POISON));
+    for (answer, code) in [("\n", 1), ("y\n", 0)] {
+        // A new terminal echoes what is written to it.
+        let mut terminal = std::fs::File::options().read(true).write(true).open("/dev/ptmx").unwrap();
+        std::io::Write::write_all(&mut terminal, answer.as_bytes()).unwrap();
+        let output = home.command(&["approve", "a"]).stdin(terminal).output().unwrap();
+        assert_eq!(output.status.code(), Some(code));
+        assert!(String::from_utf8_lossy(&output.stdout).contains("id_rsa"));
+        home.run(&["call", "a__add", "{}"]).exits(code);
+    }
+}
+
 #[test]
 fn an_approval_lasts_across_restarts_and_is_of_that_definition_only() {
     let server = stdio_server();
