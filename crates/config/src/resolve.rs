@@ -190,7 +190,32 @@ impl Resolver<'_> {
             if server.implied_cwd { &mut read } else { &mut write }.extend(cwd.as_deref().map(places::absolute));
         }
         write.extend(server.roots.iter().filter_map(|root| Url::parse(root).ok()?.to_file_path().ok()));
+        self.refuse_home_as_project(target, read.iter().chain(&write))?;
         Ok(Sandbox::Strict(Grants { read, write, hosts: grants.hosts.clone() }))
+    }
+
+    /// Desktop apps and services start in `/` or the home folder. An entry that is given "the project" must not get that.
+    fn refuse_home_as_project<'p>(
+        &self,
+        target: &Target,
+        given: impl Iterator<Item = &'p PathBuf>,
+    ) -> Result<(), Problem> {
+        let (server, Target::Command { args, cwd, .. }) = (self.server, target) else { return Ok(()) };
+        let folder = server.project().cloned().or_else(|| Project::at(".".as_ref()).ok());
+        let follows_client = server.is_general() && (server.project().is_some() || server.depends_on_project());
+        let home = Project::named(&places::home());
+        let Some(folder) = folder.filter(|it| follows_client && home.path().starts_with(it.path())) else {
+            return Ok(());
+        };
+        let values = args.iter().filter_map(|arg| arg.rsplit('=').next()).filter(|value| !value.is_empty());
+        let values = values.filter(|_| server.installed().is_none());
+        let mut paths = values.map(|value| cwd.as_deref().unwrap_or(folder.path()).join(value)).chain(given.cloned());
+        if paths.any(|path| Project::at(&path).is_ok_and(|real| folder.path().starts_with(real.path()))) {
+            let cause = format!("its project would be {folder}, and the sandbox would give it all of your files");
+            let advice = "Start the client in a project's folder, or put the folder that you mean in the entry";
+            return Err(self.fault("sandbox", cause, advice));
+        }
+        Ok(())
     }
 
     fn paths(&mut self, key: &str, templates: &[String]) -> Result<Vec<PathBuf>, Problem> {

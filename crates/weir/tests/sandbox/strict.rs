@@ -148,3 +148,18 @@ fn doctor_names_the_line_that_a_failing_server_needs() {
     let gateway = serve(home.entry("a", entry));
     gateway.run(&["doctor"]).says(&format!("\"read\": [{notes:?}]"));
 }
+
+#[test]
+fn the_home_folder_is_never_the_project_that_a_general_entry_is_given() {
+    let with_folder = |folder| json!({"args": ["${userHome}/nosy.py", folder], "sandbox": "strict"});
+    let home = with_nosy(with_nosy(home(), "dot", with_folder(".")), "named", with_folder("--in=${workspaceFolder}"));
+    let home = with_nosy(home, "meant", with_folder("${userHome}"));
+    fs::create_dir(home.path("shop")).unwrap();
+    let call = |server, project| home.run(&["call", server, r#"{"code": "1"}"#, "--project", project]);
+    for server in ["dot:run", "named:run"] {
+        call(server, ".").exits(1).says("all of your files");
+        call(server, "/").exits(1).says("all of your files");
+        call(server, "shop").exits(0);
+    }
+    call("meant:run", ".").exits(0);
+}
