@@ -36,7 +36,7 @@ pub(crate) fn map_back(
             if let Some((member, id)) = member().zip(result.str("taskId")) {
                 // A process's tasks are on the replica that runs it. A remote server's can be reached from any.
                 let replica = replica.filter(|_| !member.entry.is_remote());
-                let task = Task { server: member.name().into(), id: id.into(), replica };
+                let task = Task { server: member.id.key(), id: id.into(), replica };
                 result.set("taskId", task.seal(&router.seal, asker.caller));
             }
         }

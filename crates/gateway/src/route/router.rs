@@ -102,14 +102,17 @@ impl Router {
         if !client.declares(&["extensions", names::TASKS_EXTENSION]) {
             return Err(Error::missing_capability(json!({ "extensions": { names::TASKS_EXTENSION: {} } })));
         }
-        let is_here = |task: &Task| [Namespace::All, Namespace::Server(&task.server)].contains(&asker.namespace);
-        let task = Task::open(&self.seal, asker.caller, sealed).filter(is_here);
-        let task =
-            task.ok_or_else(|| Error::invalid_params("Unknown task. Use the taskId exactly as the call returned it."))?;
-        Ok((
-            Route { alias: Some(Alias::Task(sealed.into())), ..Route::to(&asker.visible.member(&task.server)?) },
-            task.id,
-        ))
+        let unknown = || Error::invalid_params("Unknown task. Use the taskId exactly as the call returned it.");
+        let task = Task::open(&self.seal, asker.caller, sealed).ok_or_else(unknown)?;
+        let (name, _) = weir_store::split_server_key(&task.server);
+        if ![Namespace::All, Namespace::Server(name)].contains(&asker.namespace) {
+            return Err(unknown());
+        }
+        let member = asker.visible.member(name)?;
+        if member.id.key() != task.server {
+            return Err(unknown());
+        }
+        Ok((Route { alias: Some(Alias::Task(sealed.into())), ..Route::to(&member) }, task.id))
     }
 
     pub(crate) fn replica_of_task(&self, caller: &Caller, sealed: &str) -> Option<Epoch> {

@@ -8,6 +8,7 @@ use weir_store::Epoch;
 
 #[derive(Deserialize)]
 pub(super) struct Task {
+    /// By its key, since another project may have a server of that name.
     pub(super) server: String,
     /// The server's own for it.
     pub(super) id: String,

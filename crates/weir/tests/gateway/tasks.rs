@@ -57,6 +57,21 @@ fn a_task_is_created_polled_updated_and_cancelled() {
 }
 
 #[test]
+fn a_task_is_unknown_to_another_projects_server_of_that_name() {
+    let (server, home) = (task_server(Wire::Stdio), home());
+    let projects = ["alpha", "beta"].map(|name| home.path(name));
+    projects.iter().for_each(|folder| std::fs::create_dir(folder).unwrap());
+    let gateway = home.server("a", &server).entry("a", json!({"cwd": "${workspaceFolder}"})).serve();
+    let persona = Persona::new(MODERN).capable_of(json!({"extensions": {TASKS: {}}}));
+    let [alpha, beta] =
+        projects.map(|it| gateway.client_at(&format!("/mcp?project={}", it.display()), persona.clone()));
+    let id = create(&alpha, "a__hold", &server);
+    server.on("tasks/get", |request| request.reply(task("completed")));
+    beta.start("tasks/get", json!({"taskId": id})).error().says("Unknown task");
+    assert_eq!(alpha.start("tasks/get", json!({"taskId": id})).result()["status"], "completed");
+}
+
+#[test]
 fn tasks_of_two_servers_with_one_id_stay_apart() {
     let servers = [Wire::Stdio, Wire::Http].map(task_server);
     let gateway = home().server("a", &servers[0]).server("b", &servers[1]).serve();
