@@ -49,16 +49,11 @@ fn tiny_in(dtype: Dtype) -> TempDir {
         add(format!("{layer}.output.dense"), &[8, 100]);
         add(format!("{layer}.output.LayerNorm"), &[8]);
     }
-    let encode = |value: f32| {
-        let bits = value.to_bits();
-        match dtype {
-            Dtype::F64 => f64::from(value).to_le_bytes().to_vec(),
-            Dtype::F16 => {
-                (((bits >> 16) & 0x8000) | ((value.abs().to_bits() >> 13) - (112 << 10))).to_le_bytes()[..2].to_vec()
-            }
-            Dtype::BF16 => bits.to_le_bytes()[2..].to_vec(),
-            _ => bits.to_le_bytes().to_vec(),
-        }
+    let encode = |value: f32| match dtype {
+        Dtype::F64 => f64::from(value).to_le_bytes().to_vec(),
+        Dtype::F16 => half::f16::from_f32(value).to_le_bytes().to_vec(),
+        Dtype::BF16 => half::bf16::from_f32(value).to_le_bytes().to_vec(),
+        _ => value.to_le_bytes().to_vec(),
     };
     let data = Vec::from_iter(shapes.iter().map(|(name, shape)| {
         let value = |at: usize| (((at * at + name.len()) % 17) as f32 - 8.5) / 8.0;

@@ -1,6 +1,7 @@
 //! The tensors of a safetensors file, as 32-bit floats.
 
 use anyhow::{Result, bail, ensure};
+use half::{bf16, f16};
 use ndarray::{Array, Dimension, IntoDimension};
 use safetensors::{Dtype, SafeTensors};
 
@@ -29,8 +30,8 @@ impl<'a> Weights<'a> {
         let values = match tensor.dtype() {
             Dtype::F32 => floats(tensor.data(), f32::from_le_bytes),
             Dtype::F64 => floats(tensor.data(), |bytes| f64::from_le_bytes(bytes) as f32),
-            Dtype::F16 => floats(tensor.data(), from_half),
-            Dtype::BF16 => floats(tensor.data(), |[low, high]| f32::from_le_bytes([0, 0, low, high])),
+            Dtype::F16 => floats(tensor.data(), |bytes| f16::from_le_bytes(bytes).into()),
+            Dtype::BF16 => floats(tensor.data(), |bytes| bf16::from_le_bytes(bytes).into()),
             other => bail!("{name} holds {other:?} values. Choose a model that is not quantized"),
         };
         Ok(Array::from_shape_vec(shape, values)?)
@@ -39,11 +40,4 @@ impl<'a> Weights<'a> {
 
 fn floats<const N: usize>(bytes: &[u8], read: impl Fn([u8; N]) -> f32) -> Vec<f32> {
     bytes.as_chunks().0.iter().copied().map(read).collect()
-}
-
-/// IEEE 754's binary16, whose exponent's bias is 112 less. Its infinities are of no more use here than its NaNs.
-fn from_half(bytes: [u8; 2]) -> f32 {
-    let bits = u32::from(u16::from_le_bytes(bytes));
-    let moved = f32::from_bits((bits & 0x8000) << 16 | (bits & 0x7fff) << 13);
-    if bits & 0x7c00 == 0x7c00 { f32::NAN } else { moved * (1_u128 << 112) as f32 }
 }
