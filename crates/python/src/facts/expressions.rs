@@ -13,7 +13,7 @@ const MOST_CALLS: usize = 16;
 const MOST_JOINS: usize = 8;
 const MOST_PROBES: usize = 128;
 /// They run files by their paths: those of the standard library, of discord.py, of PluginBase and of Yapsy.
-const LOADERS: [&str; 9] = [
+const FILE_RUNNERS: [&str; 9] = [
     "spec_from_file_location",
     "SourceFileLoader",
     "load_source",
@@ -159,7 +159,7 @@ impl<'a> Walk<'a> {
         }
         match (original.as_deref().map_or(written, last_part), &*call.arguments.args) {
             ("import_module" | "__import__", _) => self.import_call(call),
-            (callee, _) if LOADERS.contains(&callee) => self.facts.habits.loads_files = true,
+            (callee, _) if FILE_RUNNERS.contains(&callee) => self.facts.habits.loads_files = true,
             ("find_spec" | "find_loader", _) => {
                 call.arguments.find_argument_value("name", 0).into_iter().for_each(|module| self.probe(module));
             }

@@ -27,7 +27,7 @@ const INERT_DECORATORS: &str = "dataclass lru_cache cache contextmanager asyncco
 pub(super) const EXTENSIONS: &str =
     "addons contrib ext extras extensions integrations plugins backends adapters providers";
 /// A module that imports one of these is found by that program's own search.
-const LOADERS: [&str; 10] =
+const HOST_PROGRAMS: [&str; 10] =
     ["alembic", "airflow", "ansible", "streamlit", "locust", "invoke", "nox", "behave", "scrapy", "pylint"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -119,7 +119,7 @@ pub(super) fn entry(model: &Model, module: &Module, frameworks: &[&'static str])
             || is_settings
             || ["down_revision", "load_ipython_extension", "makeExtension"].iter().any(|hook| facts.binds(hook))
             || stem.starts_with("gunicorn") && !module.is_library
-            || !module.is_library && LOADERS.into_iter().any(is_discovered)
+            || !module.is_library && HOST_PROGRAMS.into_iter().any(is_discovered)
     };
     let is_program = || {
         let is_conventional = stem == "__main__" || is_named_like_a_program(module, path) && !module.is_library;

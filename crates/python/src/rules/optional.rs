@@ -37,13 +37,13 @@ impl Optional {
 
         let is_imported = model.imported_by_production();
         let is_script = |module: &Module| match entry(module) {
+            _ if is_imported[module.file] => false,
             Some(Entry::Loaded) => model.facts(module).habits.is_program,
             entry => entry == Some(Entry::Program),
         };
-        let scripts = production.filter(|it| is_script(it) && !is_imported[it.file]).map(|it| it.file).collect();
+        let scripts = production.filter(|it| is_script(it)).map(|it| it.file).collect();
         let is_for_scripts = closure(model, scripts, |_, _| true);
-        let is_side_script =
-            |it: &Module| is_script(it) && !is_imported[it.file] || is_for_scripts[it.file] && !is_called[it.file];
+        let is_side_script = |it: &Module| is_script(it) || is_for_scripts[it.file] && !is_called[it.file];
         let by_file = |test: &dyn Fn(&Module) -> bool| -> Vec<bool> {
             (0..is_core.len()).map(|file| has_main && !is_core[file] && model.module(file).is_some_and(test)).collect()
         };
