@@ -161,7 +161,7 @@ impl Db {
     pub(super) fn write<T>(&self, work: impl FnOnce() -> Sql<T>) -> Sql<T> {
         let transaction = patiently(|| {
             if self.log_bytes() >= LOG_BYTES {
-                self.checkpoint()?;
+                self.rewind_log()?;
             }
             let transaction = Transaction::new_unchecked(self, TransactionBehavior::Immediate)?;
             // Only with the lock is it certain that no other process fills the log first.
@@ -181,6 +181,16 @@ impl Db {
 
     fn checkpoint(&self) -> Sql {
         if self.value("PRAGMA wal_checkpoint(TRUNCATE)", [])? { Err(Fault::Busy) } else { Ok(()) }
+    }
+
+    /// Moves the log into the database, and has it written over from its start, which is cheaper than growing it again.
+    /// Its size tells whether it is full, so it is cut to just under that, which SQLite does at the next commit.
+    fn rewind_log(&self) -> Sql {
+        if self.value("PRAGMA wal_checkpoint(RESTART)", [])? {
+            return Err(Fault::Busy);
+        }
+        self.pragma_update(None, "journal_size_limit", LOG_BYTES as i64 - 1)?;
+        Ok(self.pragma_update(None, "application_id", APPLICATION_ID)?)
     }
 
     /// Commits do not wait for the disk; this does. SQLite keeps no lock on the log that closing it here would drop.
