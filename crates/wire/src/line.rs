@@ -1,6 +1,7 @@
 //! One message per line, as on stdio.
 
 use std::io::{self, IoSlice};
+use std::ops::RangeInclusive;
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
@@ -10,6 +11,8 @@ use crate::{Collector, Frame, Rejected};
 
 /// What a pipe holds on Linux.
 const READ_SIZE: usize = 64 << 10;
+/// The room for a read into a long line. The most is what a widened pipe holds.
+const IN_PLACE: RangeInclusive<usize> = (16 << 10)..=(256 << 10);
 /// The executor ends a task's turn after 128 operations. This many bytes count as one.
 const BYTES_PER_OPERATION: usize = 2 << 10;
 
@@ -113,9 +116,10 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
 
     /// Reads on in a long line without copying it, if its buffer has the room. Tells whether anything came.
     async fn read_in_place(&mut self) -> io::Result<bool> {
-        let Some(line) = self.decoder.0.with_spare(READ_SIZE) else { return Ok(false) };
+        let Some(line) = self.decoder.0.with_spare(*IN_PLACE.start()) else { return Ok(false) };
         let start = line.len();
-        let read = self.input.read_buf(&mut (&mut *line).limit(READ_SIZE)).await?;
+        let room = (line.capacity() - start).min(*IN_PLACE.end());
+        let read = self.input.read_buf(&mut (&mut *line).limit(room)).await?;
         let end = start + memchr::memchr(b'\n', &line[start..]).unwrap_or(read);
         self.unread.extend_from_slice(&line[end..]);
         line.truncate(end);
