@@ -1,5 +1,6 @@
 //! Limits, and the budgets and leases that enforce them. Internal to Weir.
 
+mod batch;
 mod budget;
 mod buffer;
 mod gate;
@@ -13,6 +14,7 @@ mod set;
 mod shares;
 pub mod signature;
 
+pub use batch::Batch;
 pub use budget::{Budget, Lease, Reading};
 pub use buffer::Buffer;
 pub use gate::{Gate, Permit};

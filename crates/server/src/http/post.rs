@@ -9,6 +9,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{HeaderValue, Response, StatusCode};
 use tokio_util::task::AbortOnDropHandle;
+use weir_bounds::Batch;
 use weir_wire::{Error, Id, Revision, header, names};
 
 use super::body::KEEP_ALIVE;
@@ -129,6 +130,8 @@ async fn respond(
     let Peer { session, outbox, .. } = peer;
     let quiet = if session.is_some() { LEGACY_QUIET } else { KEEP_ALIVE };
     let mut call = InConnection { pending: Some(pending), outlives_connection: session.is_some(), outbox };
+    let batch = Batch::under(&core.bounds);
+    batch.end_stage(0).await;
     let finished = tokio::select! {
         biased;
         answer = call.finish() => Some(answer),
@@ -139,6 +142,7 @@ async fn respond(
         (None, Some(pending)) => pending,
         (Some(Some(answer)), _) if outbox.is_empty() => {
             let status = if session.is_some() { StatusCode::OK } else { response::modern_status(&answer) };
+            batch.end_stage(answer.frame.size()).await;
             return single(status, answer, accept);
         }
         // Cancelled, so there is nothing to say.

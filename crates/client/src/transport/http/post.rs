@@ -16,6 +16,7 @@ use super::stream::Events;
 use crate::connection::{Connection, Post, Sending, receive};
 use crate::types::Cause;
 use crate::types::Fault;
+use weir_bounds::Batch;
 use weir_http::{Cookies, Header, Response};
 
 const RESUME_PAUSE: Duration = Duration::from_millis(100);
@@ -59,6 +60,7 @@ pub(super) fn post(
         *http.session.lock() = None;
     }
     Box::pin(async move {
+        Batch::under(&connection.server().bounds).end_stage(frame.size()).await;
         let response = match http.send(&cookies, Method::POST, headers, Some(&frame)).await {
             Ok(refused) if !refused.status.is_success() => {
                 Err(Box::pin(refusal(&http, &connection, id, refused, opens_session)).await)
@@ -116,6 +118,7 @@ async fn read_answer(
     let (server, status) = (connection.server(), response.status);
     let body = response.body.collect(&server.bounds).await?;
     http.agent.release(response);
+    Batch::under(&server.bounds).end_stage(body.len()).await;
     match Payload::read_lossy(body.clone(), &server.bounds).await {
         Ok(payload) => receive(connection, payload, Some(id)),
         Err(rejected) if rejected.error.code == code::LIMIT_REACHED => return Err(Cause::Limit(rejected.error)),
