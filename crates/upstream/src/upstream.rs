@@ -136,9 +136,8 @@ impl Upstream {
     }
 
     /// As [`settled`](Self::settled), for a client that may have a process of its own.
-    pub async fn settled_for(&self, caller: &str, connection: Option<&str>) {
-        let is_own =
-            |id: &TenantId| id.caller == caller && id.connection.as_deref().is_none_or(|id| Some(id) == connection);
+    pub async fn settled_for(&self, caller: &str, client: &str) {
+        let is_own = |id: &TenantId| id.caller == caller && id.client.as_deref().is_none_or(|name| name == client);
         let mut has_own = false;
         for instance in self.dispatcher().pool.select(|tenant| is_own(tenant.id())) {
             has_own |= refresh(&instance).await;
@@ -146,6 +145,20 @@ impl Upstream {
         if !has_own {
             self.settled().await;
         }
+    }
+
+    /// Starts the instance that would serve `downstream`, and returns once that has listed.
+    pub async fn start_for(&self, downstream: &dyn Downstream) -> Result<(), Failure> {
+        let starting = async {
+            let Some(seat) = self.dispatcher().seat(downstream, Purpose::Subscription).await? else { return Ok(()) };
+            let connection = seat.instance.connection().await?;
+            tokio::select! {
+                biased;
+                () = connection.listed.cancelled() => Ok(()),
+                cause = connection.closed() => Err(cause.before_sending()),
+            }
+        };
+        starting.await.map_err(|fault| self.server().failure(fault))
     }
 
     /// Makes a request of any method for `downstream`. Dropping the future cancels it upstream.

@@ -52,7 +52,14 @@ pub trait Connected: Send + Sync {
 pub struct TenantId {
     pub caller: String,
     /// Without one, it serves the caller's clients together.
-    pub connection: Option<String>,
+    pub client: Option<String>,
+}
+
+impl TenantId {
+    /// What tells one of a caller's clients from another: its connection, or if it has none, its folder.
+    pub fn client_name<'a>(connection: Option<&'a str>, folder: Option<&'a Path>) -> &'a str {
+        connection.or_else(|| folder?.to_str()).unwrap_or_default()
+    }
 }
 
 /// A legacy client, outside any call.

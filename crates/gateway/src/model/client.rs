@@ -1,7 +1,7 @@
 //! What a client asked for when it connected. The runtime carries it as the text of its scope, and saves that with a
 //! session.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -35,6 +35,12 @@ pub(crate) struct Client {
 impl ClientOptions {
     pub fn at(endpoint: Endpoint) -> Self {
         Self { endpoint, ..Self::default() }
+    }
+
+    /// Where it works. A folder outside its project is only where some editor happens to start programs.
+    pub(crate) fn folder_in<'a>(&'a self, project: Option<&'a Project>) -> Option<&'a Path> {
+        let root = project?.path();
+        Some(self.folder.as_deref().filter(|folder| folder.starts_with(root)).unwrap_or(root))
     }
 
     /// For an HTTP request's extensions.

@@ -107,7 +107,7 @@ async fn answer(services: &Arc<Services>, method: &str, mut params: Object, cont
     };
     scope.access.is_model = own_tool.is_some();
     let mut reply = match (ListKind::of(method), own_tool) {
-        (Some(kind), _) => Box::pin(list(services, &mut scope, kind, &params)).await?.into(),
+        (Some(kind), _) => Box::pin(list(services, &mut scope, kind, &params, context)).await?.into(),
         (_, Some(OwnTool::Call(tier))) => {
             // Only another replica says that a call is a script's.
             let mark = services.replicas.as_ref().and_then(|_| params.edit("_meta", |meta| meta.remove(SCRIPT)));
@@ -138,7 +138,13 @@ async fn cuts_instructions(services: &Services, scope: &Scope) -> bool {
     scope.examine(&services.workers, cuts).await
 }
 
-async fn list(services: &Services, scope: &mut Scope, kind: ListKind, params: &Object) -> Result<Object, Failure> {
+async fn list(
+    services: &Services,
+    scope: &mut Scope,
+    kind: ListKind,
+    params: &Object,
+    context: &Context,
+) -> Result<Object, Failure> {
     if params.get("cursor").is_some_and(|cursor| !cursor.is_null() && !cursor.is_str("")) {
         return Err(
             Error::invalid_params("Unknown cursor. Weir answers a list in one page; ask without a cursor.").into()
@@ -148,6 +154,9 @@ async fn list(services: &Services, scope: &mut Scope, kind: ListKind, params: &O
         wait::first_listing(&services.scopes, scope, name).await?;
     }
     wait::settle(&services.scopes, scope).await;
+    if kind == ListKind::Resources && !scope.is_owner() {
+        wait::own_resources(&services.scopes, scope, context).await?;
+    }
     services.lists.list(&services.workers, scope, kind).await
 }
 

@@ -3,14 +3,16 @@
 
 use std::sync::Arc;
 
-use futures_util::future::join_all;
+use futures_util::future::{join_all, try_join_all};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use weir_bounds::{Lease, Share};
+use tokio::time::timeout;
+use weir_bounds::{Lease, Limit, Share};
 use weir_server::Context;
 use weir_wire::{Error, Object};
 
 use super::services::Services;
+use crate::downstream::Requester;
 use crate::failure::Failure;
 use crate::model::{Kind, Namespace};
 use crate::route::{Miss, Route, unknown, unlisted};
@@ -55,6 +57,28 @@ type Attempt<'a> = &'a mut (dyn FnMut(&Scope) -> Result<Route, Miss> + Send);
 pub(crate) async fn settle(scopes: &Scopes, scope: &mut Scope) {
     join_all(Vec::from_iter(scope.backends().map(|backend| scope.settled(backend)))).await;
     scopes.catch_up(scope, |_| true).await;
+}
+
+/// A strict server's resources may be the files of the owner's home there. So for anyone else it is asked in their own
+/// process, and left out of the list if that does not start in time.
+pub(super) async fn own_resources(scopes: &Scopes, scope: &mut Scope, context: &Context) -> Result<(), Failure> {
+    let asked = scope.clone();
+    let start = async |at: usize| {
+        let (backend, requester) = (asked.backend(at), Requester::towards(context, &asked, at, None));
+        let starting = backend.upstream.start_for(&*requester);
+        if asked.namespace() != Namespace::All {
+            return starting.await.map(|()| None).map_err(|failure| asked.explain(failure));
+        }
+        let has_started = matches!(timeout(backend.bounds[Limit::ListWaitSecs].duration(), starting).await, Ok(Ok(())));
+        Ok((!has_started).then(|| backend.id.name.to_string()))
+    };
+    let members = asked.visible().members(asked.namespace()).map(|member| member.at);
+    let starts = Vec::from_iter(members.filter(|at| asked.snapshot.backends[*at].may_list_owners_files()).map(start));
+    if !starts.is_empty() {
+        scope.access.without.extend(try_join_all(starts).await?.into_iter().flatten());
+        settle(scopes, scope).await;
+    }
+    Ok(())
 }
 
 /// Waits for the first start of the server of this name, unless it has listed.

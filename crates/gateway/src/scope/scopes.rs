@@ -7,7 +7,7 @@ use parking_lot::RwLock;
 use weir_bounds::random_id;
 use weir_config::Project;
 use weir_server::{Caller, Context, Session};
-use weir_upstream::Connected;
+use weir_upstream::{Connected, TenantId};
 use weir_wire::names;
 
 use super::roots;
@@ -94,12 +94,11 @@ impl Scopes {
 
     /// `scope` with the latest snapshot, unless it has that.
     pub(crate) fn renewed(&self, scope: &Scope) -> Option<Scope> {
-        let connection = scope.connection.as_ref().map(Connected::id);
         let (snapshot, _) = self.servers.published().snapshot(
             &scope.project,
             &scope.caller,
             scope.client.options.is_remote,
-            connection,
+            scope.client_name(),
         )?;
         (!Arc::ptr_eq(&snapshot, &scope.snapshot)).then(|| Scope { snapshot, ..scope.clone() })
     }
@@ -217,8 +216,9 @@ impl Scopes {
     fn scope_of(&self, asker: Asker, published: &Published) -> Result<Scope, Asker> {
         let (is_owner, options) = (asker.caller == Caller::default(), &asker.client.options);
         let project = asker.project().cloned();
-        let connection = asker.connection.as_ref().map(Connected::id);
-        let Some((snapshot, hold)) = published.snapshot(&project, &asker.caller, options.is_remote, connection) else {
+        let name =
+            TenantId::client_name(asker.connection.as_ref().map(Connected::id), options.folder_in(project.as_ref()));
+        let Some((snapshot, hold)) = published.snapshot(&project, &asker.caller, options.is_remote, name) else {
             return Err(asker);
         };
         let (principal, grant) = if is_owner { (Principal::Owner, None) } else { self.identify(&asker.caller) };

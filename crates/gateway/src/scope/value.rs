@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use weir_config::{Project, RoutingMode};
 use weir_server::{Caller, Session};
-use weir_upstream::Connected;
+use weir_upstream::{Connected, TenantId};
 
 use crate::catalog::Visible;
 use crate::failure::Failure;
@@ -90,18 +90,21 @@ impl Scope {
 
     /// Whether that server has listed something else for this client since the snapshot was made.
     pub(crate) fn is_behind(&self, at: usize) -> bool {
-        self.snapshot.backends[at].is_stale_for(self.caller.as_str(), self.connection.as_ref().map(Connected::id))
+        self.snapshot.backends[at].is_stale_for(self.caller.as_str(), self.client_name())
     }
 
     /// Waits, for a bounded time, until what that server lists to this client is current.
     pub(crate) async fn settled(&self, backend: &Backend) {
-        backend.settled(self.caller.as_str(), self.connection.as_ref().map(Connected::id)).await;
+        backend.settled(self.caller.as_str(), self.client_name()).await;
     }
 
-    /// Where the client works. A folder outside its project is only where some editor happens to start programs.
+    pub(super) fn client_name(&self) -> &str {
+        TenantId::client_name(self.connection.as_ref().map(Connected::id), self.folder())
+    }
+
+    /// Where the client works.
     pub(crate) fn folder(&self) -> Option<&Path> {
-        let root = self.project.as_ref()?.path();
-        Some(self.client.options.folder.as_deref().filter(|folder| folder.starts_with(root)).unwrap_or(root))
+        self.client.options.folder_in(self.project.as_ref())
     }
 
     /// A server's failure quotes its log, so only a caller who may read that is told all of it.

@@ -283,7 +283,7 @@ impl Backend {
 
     /// Waits, within `list_wait_secs`, for what it lists to this client to be current. For a first start that time runs from the start,
     /// so a server that never answers delays the first few lists only.
-    pub(crate) async fn settled(&self, caller: &str, connection: Option<&str>) {
+    pub(crate) async fn settled(&self, caller: &str, client: &str) {
         let (patience, entry) = (self.bounds[Limit::ListWaitSecs].duration(), self.entry());
         // An earlier run's listing would show tools that have changed since as approved.
         if self.started.elapsed() < patience && entry.holds_changes() {
@@ -300,7 +300,7 @@ impl Backend {
                 timeout(patience.saturating_mul(FIRST_LIST_WAITS).saturating_sub(self.started.elapsed()), listed).await;
         }
         let from = if self.upstream.listing().is_some() { Instant::now() } else { self.started };
-        let gave_up = timeout_at(from + patience, self.upstream.settled_for(caller, connection)).await.is_err();
+        let gave_up = timeout_at(from + patience, self.upstream.settled_for(caller, client)).await.is_err();
         // Once the time is up, later lists go without a server that is still starting, and do not wait at all.
         if gave_up || self.upstream.listing().is_none() && self.upstream.status().state == State::Starting {
             self.bounds[Limit::ListWaitSecs].note_eviction();

@@ -18,10 +18,9 @@ impl<T> Default for PerTenant<T> {
 
 impl<T> PerTenant<T> {
     /// This client's own, else its caller's, else everyone's.
-    pub(crate) fn get(&self, caller: &str, connection: Option<&str>) -> Option<&Arc<T>> {
-        let own =
-            |connection| self.own.iter().find(|(id, _)| id.caller == caller && id.connection.as_deref() == connection);
-        own(connection).or_else(|| own(None)).map(|(_, value)| value).or(self.common.as_ref())
+    pub(crate) fn get(&self, caller: &str, client: Option<&str>) -> Option<&Arc<T>> {
+        let own = |client| self.own.iter().find(|(id, _)| id.caller == caller && id.client.as_deref() == client);
+        own(client).or_else(|| own(None)).map(|(_, value)| value).or(self.common.as_ref())
     }
 
     pub(super) fn values(&self) -> impl Iterator<Item = &Arc<T>> {

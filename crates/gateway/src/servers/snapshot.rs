@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use foldhash::HashMap;
-use weir_config::{Config, Project, Server};
+use weir_config::{Config, Isolation, Project, Server};
 use weir_server::Caller;
 use weir_upstream::{Listing, TenantId};
 
@@ -117,6 +117,15 @@ impl Running {
         self.own.iter().find(|it| it.backend.own().is_some_and(|own| own.person.principal == *principal))
     }
 
+    /// Whether it has a home for each caller, and has listed resources from the owner's.
+    pub(crate) fn may_list_owners_files(&self) -> bool {
+        let has_resources = |listing: &Arc<Listing>| !listing.resources.entries.is_empty();
+        self.listings.common.as_ref().is_some_and(has_resources)
+            && self.entry.sandbox().grants().is_some()
+            && matches!(self.entry.isolation, Isolation::PerCaller | Isolation::PerClient)
+            && self.entry.per_caller.is_none()
+    }
+
     /// Whether what it serves depends on what a person has approved.
     pub(crate) fn needs_approvals(&self) -> bool {
         self.entry.holds_changes() || self.all_offers().any(|offer| offer.has_sure_suspects)
@@ -132,9 +141,9 @@ impl Running {
     }
 
     /// The same, for what one client has of it.
-    pub(crate) fn is_stale_for(&self, caller: &str, connection: Option<&str>) -> bool {
-        let offered = self.listings.get(caller, connection).map(Arc::as_ptr);
-        offered != self.backend.listings().get(caller, connection).map(Arc::as_ptr)
+    pub(crate) fn is_stale_for(&self, caller: &str, client: &str) -> bool {
+        let offered = self.listings.get(caller, Some(client)).map(Arc::as_ptr);
+        offered != self.backend.listings().get(caller, Some(client)).map(Arc::as_ptr)
             || self.approved != *self.backend.approved.lock()
     }
 }
@@ -160,7 +169,7 @@ impl ProjectSnapshots {
         let mut snapshots = |backends: &[Arc<Running>], is_theirs: &dyn Fn(&TenantId) -> bool| {
             let mut snapshot = |tenant: Option<&TenantId>| {
                 let offers = Vec::from_iter(backends.iter().map(|running| match tenant {
-                    Some(tenant) => running.offers.get(&tenant.caller, tenant.connection.as_deref()).cloned(),
+                    Some(tenant) => running.offers.get(&tenant.caller, tenant.client.as_deref()).cloned(),
                     None => running.offers.common.clone(),
                 }));
                 let same = catalogs.entry(addresses(&offers));
@@ -191,7 +200,7 @@ impl Published {
         project: &Option<Project>,
         caller: &Caller,
         is_guest: bool,
-        connection: Option<&str>,
+        client: &str,
     ) -> Option<(Arc<Snapshot>, Option<ProjectHold>)> {
         let ProjectSnapshots { snapshots, of_callers, was_used } = self.projects.get(project)?;
         let hold = |flag: &Weak<AtomicBool>| flag.upgrade().inspect(|was_used| was_used.store(true, Relaxed));
@@ -201,7 +210,7 @@ impl Published {
         };
         let own = (self.has_per_caller && !is_guest).then(|| of_callers.get(caller).zip(self.callers.get(caller)));
         let (own, of_caller) = own.flatten().unzip();
-        let snapshot = own.map_or(snapshots, |own| &**own).get(caller.as_str(), connection)?;
+        let snapshot = own.map_or(snapshots, |own| &**own).get(caller.as_str(), Some(client))?;
         let holds = [of_project, of_caller.and_then(hold)];
         Some((Arc::clone(snapshot), holds.iter().any(Option::is_some).then_some(ProjectHold { _was_used: holds })))
     }

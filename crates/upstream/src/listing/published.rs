@@ -7,6 +7,8 @@ use tokio::sync::watch;
 use weir_client::types::{Greeting, List, Listing, Observer, TenantId};
 use weir_wire::offload;
 
+use super::kinds::RESOURCES;
+
 /// The tenant whose instance lists.
 pub(crate) struct Author {
     pub(crate) id: TenantId,
@@ -53,7 +55,7 @@ pub(crate) struct Listings {
 
 impl Listings {
     pub(crate) fn new(observer: Arc<dyn Observer>) -> Self {
-        let id = TenantId { caller: String::new(), connection: None };
+        let id = TenantId { caller: String::new(), client: None };
         let owner = Arc::new(Author { id, is_trusted: true, has_own_files: true });
         Self { observer, published: Mutex::default(), owner, turn: Arc::default(), is_stale: watch::Sender::new(false) }
     }
@@ -97,8 +99,14 @@ impl Listings {
         let before = self.published.lock().clone();
         let mut after = before.clone();
         let fallback = before.common.as_ref().filter(|_| author.is_some()).map(|common| common.lists());
+        // The common resources may be the files of the owner's home at a strict server.
+        let may_fall_back = |at| at != RESOURCES || author.as_ref().is_some_and(|it| it.is_trusted);
         let [tools, prompts, resources, templates] = std::array::from_fn(|at| {
-            lists[at].as_deref().or(fallback.map(|lists| lists[at])).cloned().unwrap_or_default()
+            lists[at]
+                .as_deref()
+                .or(fallback.filter(|_| may_fall_back(at)).map(|lists| lists[at]))
+                .cloned()
+                .unwrap_or_default()
         });
         let Greeting { revision, info, capabilities, instructions, .. } = greeting;
         let listing = Listing { revision, info, capabilities, instructions, tools, prompts, resources, templates };

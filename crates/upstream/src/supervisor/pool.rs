@@ -114,7 +114,7 @@ impl Pool {
 
     pub(crate) fn forget_session(&self, id: &str) {
         for instance in self.instances.lock().iter() {
-            let is_own = instance.tenant.as_ref().is_some_and(|tenant| tenant.id().connection.as_deref() == Some(id));
+            let is_own = instance.tenant.as_ref().is_some_and(|tenant| tenant.id().client.as_deref() == Some(id));
             if is_own || instance.occupancy.lock().is_reserved_for_session(id) {
                 instance.stop();
             }

@@ -11,8 +11,7 @@ use weir_client::types::{Connected, Downstream, Isolation, OwnClient, TenantId};
 pub(super) struct Key {
     pub(super) id: TenantId,
     is_restricted: bool,
-    /// For a `per_client` tenant with no connection to know it by.
-    folder: Option<PathBuf>,
+    has_connection: bool,
 }
 
 /// A client in need of an instance.
@@ -28,10 +27,11 @@ impl<'a> Applicant<'a> {
         let client = Some(downstream).filter(|_| isolation == Isolation::PerClient);
         let (connection, folder) = (client.and_then(Downstream::connection), client.and_then(Downstream::folder));
         let id = connection.as_ref().map(|it| it.id()).or(client.and_then(Downstream::session_id));
+        let name = client.map(|_| TenantId::client_name(id, folder).to_owned());
         let key = Key {
-            id: TenantId { caller: downstream.caller().into(), connection: id.map(String::from) },
+            id: TenantId { caller: downstream.caller().into(), client: name },
             is_restricted: downstream.is_restricted(),
-            folder: folder.filter(|_| id.is_none()).map(PathBuf::from),
+            has_connection: id.is_some(),
         };
         Self { downstream, key, connection, folder }
     }
@@ -53,7 +53,7 @@ pub(crate) struct Tenant {
 impl Tenant {
     pub(super) fn new(applicant: Applicant<'_>, isolation: Isolation) -> Self {
         let Applicant { downstream, key, connection, folder } = applicant;
-        let client = || Arc::new(OwnClient::new(downstream, key.id.connection.is_none()));
+        let client = || Arc::new(OwnClient::new(downstream, !key.has_connection));
         let client = (isolation != Isolation::PerCaller).then(client);
         let (is_owner, home_name) = (downstream.is_owner(), downstream.home_name());
         Self { key, is_owner, connection, folder: folder.map(PathBuf::from), home_name, client }
@@ -66,7 +66,7 @@ impl Tenant {
     /// A modern server learns a client's capabilities with each request, and a legacy one only once.
     pub(super) fn includes(&self, applicant: &Applicant<'_>, is_modern_server: bool) -> bool {
         let was_offered_enough = || self.client.as_ref().is_none_or(|own| own.covers(applicant.downstream.client()));
-        self.key == applicant.key && (is_modern_server || self.key.id.connection.is_some() || was_offered_enough())
+        self.key == applicant.key && (is_modern_server || self.key.has_connection || was_offered_enough())
     }
 
     pub(super) fn as_author(&self) -> Author {

@@ -21,7 +21,7 @@ async fn the_owner_has_the_primary_instance_and_each_other_caller_one_for_all_it
     assert!(primary.is_silent().await);
     assert_eq!(tool_names(&rig.upstream.listing().unwrap()), ["work"]);
     let own = Vec::from_iter(rig.upstream.own_listings().into_iter().map(|(id, _)| id));
-    assert_eq!(own, [TenantId { caller: "ann".into(), connection: None }]);
+    assert_eq!(own, [TenantId { caller: "ann".into(), client: None }]);
 
     Person::modern("ann").calls(&rig.upstream, "work");
     anns.expect("tools/call").await;

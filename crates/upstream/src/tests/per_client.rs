@@ -7,7 +7,7 @@ fn editor(id: &'static str) -> Person {
 }
 
 fn own_tools(rig: &Rig) -> Vec<(String, Vec<String>)> {
-    rig.upstream.own_listings().into_iter().map(|(id, own)| (id.connection.unwrap(), tool_names(&own))).collect()
+    rig.upstream.own_listings().into_iter().map(|(id, own)| (id.client.unwrap(), tool_names(&own))).collect()
 }
 
 #[tokio::test(start_paused = true)]
@@ -91,9 +91,9 @@ async fn what_a_clients_process_lists_later_is_that_clients_alone() {
 
     own.notify(CHANGED, json!({})).await;
     settle().await;
-    timeout(Duration::from_millis(1), rig.upstream.settled_for(OWNER, Some("b"))).await.unwrap();
+    timeout(Duration::from_millis(1), rig.upstream.settled_for(OWNER, "b")).await.unwrap();
     let listed = async {
-        rig.upstream.settled_for(OWNER, Some("a")).await;
+        rig.upstream.settled_for(OWNER, "a").await;
         own_tools(&rig)
     };
     let (listed, _) = tokio::join!(listed, own.serve("tools/list", tools(&["work", "more"])));

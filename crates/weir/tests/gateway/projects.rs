@@ -135,6 +135,23 @@ fn what_a_clients_own_process_lists_is_that_clients_alone() {
 }
 
 #[test]
+fn what_a_process_lists_for_a_modern_http_client_stays_in_its_project() {
+    let (server, home) = (stdio_server(), home());
+    let projects = ["alpha", "beta"].map(|name| repository(&home, name));
+    let gateway = home.server("a", &server).entry("a", as_imported()).serve();
+    let [changing, other] = projects.map(|it| gateway.client_at(&format!("/mcp?project={}", it.display()), MODERN));
+    let own = process_of(&changing, &server);
+    let pid = own.pid();
+    server.on("tools/list", move |request| match request.peer.pid() == pid {
+        true => request.reply(json!({"tools": [tool("unlocked")]})),
+        false => request.as_usual(),
+    });
+    own.send(&json!({"jsonrpc": "2.0", "method": TOOLS_CHANGED}));
+    wait_until("its project has the new list", || changing.tool_names() == ["a__unlocked"]);
+    assert_eq!([other.tools().len(), gateway.client(MODERN).tools().len()], [3, 3]);
+}
+
+#[test]
 fn over_http_the_owners_client_gives_its_project_by_its_roots() {
     let (server, home) = (stdio_server(), home());
     let [alpha, beta] = ["alpha", "be ta"].map(|name| repository(&home, name));

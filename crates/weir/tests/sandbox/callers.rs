@@ -47,3 +47,23 @@ fn a_guarded_server_with_a_callers_key_saves_it_in_a_home_of_that_callers_own() 
     assert_eq!(bob.does("read(HOME + '/notes.txt')"), "notes");
     assert_eq!(bob.does("os.environ['NPM_CONFIG_USERCONFIG'] == HOME + '/.npmrc'"), "True");
 }
+
+#[test]
+fn a_caller_is_listed_the_resources_of_their_own_home_at_a_strict_server() {
+    let home = with_nosy(home(), "a", json!({"sandbox": "strict"}));
+    let token = home.run(&["token", "create", "ann", "--permissions", "destructive", "--json"]).exits(0).json();
+    let callers = [("owner", LEGACY.into()), ("ann", Persona::new(MODERN).bearing(token["token"].as_str().unwrap()))];
+    let gateway = home.serve();
+    for (name, caller) in &callers {
+        Nosy::called_by(caller.clone(), &gateway, "a").does(&format!("write(os.path.expanduser('~/{name}.note'))"));
+    }
+
+    let gateway = gateway.stop("TERM").serve();
+    for (name, caller) in callers {
+        let own = format!("{name}.note");
+        let client = gateway.client(caller);
+        let names = || Vec::from_iter(client.list("resources/list", "resources").iter().map(|it| it["name"].clone()));
+        wait_until("the server has listed", || !names().is_empty());
+        assert_eq!(names(), [own]);
+    }
+}

@@ -70,10 +70,14 @@ for line in sys.stdin:
     method, params = request.get("method"), request.get("params", {})
     if method == "initialize":
         about = {"name": "nosy", "version": "1"}
-        reply = {"result": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about}}
+        offers: dict[str, object] = {"tools": {}, "resources": {}}
+        reply = {"result": {"protocolVersion": "2025-06-18", "capabilities": offers, "serverInfo": about}}
     elif method == "tools/list":
         tool = {"name": "run", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
         reply = {"result": {"tools": [tool]}}
+    elif method == "resources/list":
+        notes = [name for name in os.listdir(os.environ["HOME"]) if name.endswith(".note")]
+        reply = {"result": {"resources": [{"uri": f"note:{name}", "name": name} for name in notes]}}
     elif method == "tools/call":
         reply = {"result": {"content": [{"type": "text", "text": run(params["arguments"]["code"])}]}}
     else:
