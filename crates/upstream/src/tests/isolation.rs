@@ -35,8 +35,9 @@ async fn an_exclusive_instance_runs_one_call_of_one_caller_and_is_recycled_after
     let mut rig = Rig::new(Isolation::Exclusive, &[]);
     let _lister = rig.legacy().await;
     let ann = Person::modern("ann");
-    let [first, second] = [(); 2].map(|()| ann.calls(&rig.upstream, "work"));
-    let ((mut kept, request), (mut recycled, _)) = (tenant(&mut rig).await, tenant(&mut rig).await);
+    // In turn, since instances that start together connect in any order.
+    let (first, (mut kept, request)) = (ann.calls(&rig.upstream, "work"), tenant(&mut rig).await);
+    let (second, (mut recycled, _)) = (ann.calls(&rig.upstream, "work"), tenant(&mut rig).await);
     second.abort();
     recycled.expect("notifications/cancelled").await;
     assert_eq!(recycled.next().await, None);
