@@ -58,12 +58,12 @@ pub(crate) async fn serve(
 ) -> io::Result<()> {
     let (mut input, output) = tokio::io::split(lines);
     if at_end == AtEnd::Finish {
-        return gateway.serve_lines(input, output, client).await;
+        return gateway.serve_lines(Box::new(input), Box::new(output), client).await;
     }
     // The gateway is never shown the end. It cancels the calls of a connection that is dropped.
     let (endless, mut feed) = tokio::io::duplex(PIPE_SIZE);
     tokio::select! {
-        served = gateway.serve_lines(endless, output, client) => served,
+        served = gateway.serve_lines(Box::new(endless), Box::new(output), client) => served,
         fed = tokio::io::copy(&mut input, &mut feed) => fed.map(drop),
     }
 }

@@ -7,7 +7,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use futures_util::future::join_all;
+use futures_util::future::{BoxFuture, join_all};
 use tokio::io::{AsyncRead, AsyncWrite};
 use weir_bounds::{Bounds, Seal};
 use weir_config::{Config, Project};
@@ -153,14 +153,17 @@ impl Gateway {
     }
 
     /// Serves one of the owner's clients, framed as on stdio, until the input ends. Its own processes end with it.
-    pub async fn serve_lines(
-        &self,
-        input: impl AsyncRead + Unpin,
-        output: impl AsyncWrite + Unpin,
+    // Neither generic nor `async`, so that it is compiled once, and not in each crate that awaits it.
+    pub fn serve_lines<'a>(
+        &'a self,
+        input: Box<dyn AsyncRead + Send + Unpin + 'a>,
+        output: Box<dyn AsyncWrite + Send + Unpin + 'a>,
         client: ClientOptions,
-    ) -> io::Result<()> {
-        let attached = self.services.scopes.attach(client).await.map_err(|it| io::Error::other(Error::from(it)))?;
-        self.runtime.serve_lines(input, output, Caller::default(), attached.key.clone()).await
+    ) -> BoxFuture<'a, io::Result<()>> {
+        Box::pin(async move {
+            let attached = self.services.scopes.attach(client).await.map_err(|it| io::Error::other(Error::from(it)))?;
+            self.runtime.serve_lines(input, output, Caller::default(), attached.key.clone()).await
+        })
     }
 
     /// For an administrator in `project`, or in none.

@@ -82,7 +82,7 @@ async fn serve(args: &Args, globals: &Globals, loaded: Loaded) -> Result {
     }
 
     let gateway = own.start(loaded).await?;
-    let serving = gateway.serve_lines(input, output, client.clone());
+    let serving = gateway.serve_lines(Box::new(input), output, client.clone());
     let served = serve_until_stopped(&gateway, &mut signals, serving).await;
     served.unwrap_or(Ok(())).map_err(|error| Error::io("the connection to the client failed", &error))
 }
