@@ -212,7 +212,8 @@ impl Resolver<'_> {
         let mut paths = values.map(|value| cwd.as_deref().unwrap_or(folder.path()).join(value)).chain(given.cloned());
         if paths.any(|path| Project::at(&path).is_ok_and(|real| folder.path().starts_with(real.path()))) {
             let cause = format!("its project would be {folder}, and the sandbox would give it all of your files");
-            let advice = "Start the client in a project's folder, or put the folder that you mean in the entry";
+            let advice =
+                "Start the client in a project's folder. If you do mean this one, put the entry under it in `projects`";
             return Err(self.fault("sandbox", cause, advice));
         }
         Ok(())

@@ -66,17 +66,26 @@ pub(super) async fn own_resources(scopes: &Scopes, scope: &mut Scope, context: &
     let start = async |at: usize| {
         let (backend, requester) = (asked.backend(at), Requester::towards(context, &asked, at, None));
         let starting = backend.upstream.start_for(&*requester);
-        if asked.namespace() != Namespace::All {
-            return starting.await.map(|()| None).map_err(|failure| asked.explain(failure));
-        }
-        let has_started = matches!(timeout(backend.bounds[Limit::ListWaitSecs].duration(), starting).await, Ok(Ok(())));
-        Ok((!has_started).then(|| backend.id.name.to_string()))
+        let has_started = match asked.namespace() {
+            Namespace::All => {
+                timeout(backend.bounds[Limit::ListWaitSecs].duration(), starting).await.is_ok_and(|it| it.is_ok())
+            }
+            Namespace::Server(_) => starting.await.map(|()| true).map_err(|failure| asked.explain(failure))?,
+        };
+        Ok::<_, Failure>(has_started.then_some(backend.serial))
     };
-    let members = asked.visible().members(asked.namespace()).map(|member| member.at);
-    let starts = Vec::from_iter(members.filter(|at| asked.snapshot.backends[*at].may_list_owners_files()).map(start));
-    if !starts.is_empty() {
-        scope.access.without.extend(try_join_all(starts).await?.into_iter().flatten());
+    let doubtful = |scope: &Scope| {
+        let members = scope.visible().members(scope.namespace()).map(|member| member.at);
+        Vec::from_iter(members.filter(|at| scope.snapshot.backends[*at].may_list_owners_files()))
+    };
+    let started = try_join_all(Vec::from_iter(doubtful(&asked).into_iter().map(start))).await?;
+    if !started.is_empty() {
         settle(scopes, scope).await;
+        // Looked for again, since another server may have listed meanwhile.
+        let others = doubtful(scope).into_iter().map(|at| scope.backend(at));
+        let others = others.filter(|backend| !started.contains(&Some(backend.serial)));
+        let names = Vec::from_iter(others.map(|backend| backend.id.name.to_string()));
+        scope.access.without.extend(names);
     }
     Ok(())
 }

@@ -12,6 +12,8 @@ pub(super) struct Key {
     pub(super) id: TenantId,
     is_restricted: bool,
     has_connection: bool,
+    /// That of a client with no connection. Its name loses a path that is not UTF-8.
+    folder: Option<PathBuf>,
 }
 
 /// A client in need of an instance.
@@ -32,6 +34,7 @@ impl<'a> Applicant<'a> {
             id: TenantId { caller: downstream.caller().into(), client: name },
             is_restricted: downstream.is_restricted(),
             has_connection: id.is_some(),
+            folder: folder.filter(|_| id.is_none()).map(PathBuf::from),
         };
         Self { downstream, key, connection, folder }
     }

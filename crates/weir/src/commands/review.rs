@@ -82,7 +82,7 @@ pub(crate) async fn approve(args: &ApproveArgs, globals: &Globals) -> Result {
     let approve = async |control: &ControlClient| {
         let body = match digest {
             Some(digest) => json!({ "shown": reviewed(control, &place, args, digest, globals).await? }),
-            None if io::stdin().is_terminal() => confirmed(control, &place, args).await?,
+            None if io::stdin().is_terminal() && !globals.json => confirmed(control, &place, args).await?,
             None => json!({ "tools": tools }),
         };
         Ok(control.request(Method::POST, &route, Some(body.to_string())).await?)
@@ -112,14 +112,20 @@ async fn confirmed(control: &ControlClient, place: &Place, args: &ApproveArgs) -
     control.request::<Value>(Method::POST, &place.route(format!("scan?server={}", segment(server))), None).await?;
     let mut changes = changes_of(control, place, server).await?;
     changes.retain(|change| tools.is_empty() || tools.contains(&change.tool));
-    if !changes.iter().any(|change| change.is_held && !change.findings.is_empty()) {
+    let suspects = changes.iter().filter(|change| change.is_held && !change.findings.is_empty());
+    let suspects = Vec::from_iter(suspects.map(|change| change.tool.as_str()));
+    if suspects.is_empty() {
         return Ok(json!({ "tools": tools }));
     }
     changes.iter().try_for_each(|change| show(server, change))?;
-    if !output::confirm_risk("The scan suspects these. Serve them all the same?")? {
+    let question = format!("The scan suspects {}. Approve all the same?", visible(&suspects.join(", ")));
+    // This thread must go on hearing Ctrl-C.
+    if !tokio::task::spawn_blocking(move || output::confirm_risk(&question)).await.unwrap_or(Ok(false))? {
         return Err(Error::new(Exit::Failed, "nothing was approved"));
     }
-    Ok(json!({ "shown": as_shown(changes) }))
+    // The gateway tells a mistyped name from that of a tool with no change.
+    let has_other_names = tools.iter().any(|tool| changes.iter().all(|change| change.tool != *tool));
+    Ok(if has_other_names { json!({ "tools": tools }) } else { json!({ "shown": as_shown(changes) }) })
 }
 
 async fn changes_of(control: &ControlClient, place: &Place, server: &str) -> Result<Vec<Change>> {
