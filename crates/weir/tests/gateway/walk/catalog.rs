@@ -57,6 +57,8 @@ fn catalogs(step: &Step) {
     let servers = two_servers();
     let profiles = json!({"a": {"servers": ["a"]}, "b": {"servers": ["b"]}});
     let gateway = home_of_two(&servers).setting("profiles", profiles).limit("catalogs", 1).serve();
+    // While servers still list, a catalog is outdated before it can be evicted.
+    assert_eq!(gateway.client(MODERN).tools().len(), 6);
     let [a, b] = ["/mcp/p/a", "/mcp/p/b"].map(|path| gateway.client_at(path, MODERN));
     for _ in 0..2 {
         assert_eq!(a.tool_names(), ["a__count", "a__echo", "a__hold"]);
